@@ -1,7 +1,7 @@
 """Each worker's share in applying the log: an interrupt when idle, and polling when busy.
 
 One worker is the poller. While commands keep coming it looks every few milliseconds, and hosts
-send no NOTIFY. After a quiet second it takes the sleep lock, which `pgbell._append` tries too, and
+send no NOTIFY. After a quiet second it takes the sleep lock, which `pgbell._log` tries too, and
 from then on a host's NOTIFY wakes it. Every worker also looks each second, so no command depends
 on either lock.
 """
@@ -59,19 +59,24 @@ class Writer(Loop):
         self._found_at = time.monotonic()
         self.wake()
 
+    def _wake_if_busy(self) -> None:
+        if self._asleep and time.monotonic() - self._found_at < QUIET_SECONDS:
+            self._asleep = False
+            self._listener.ask(_WAKE_UP)
+
     def _write(self) -> float:
         if self._session is not self._listener.session:
             self._session = self._listener.session
             self._polling = self._asleep = False
             self._asked_at = 0.0
+        # Before the step, whose commit may have to wait behind every host that still notifies.
+        self._wake_if_busy()
         began = time.monotonic()
         found, more = self._work()
         now = time.monotonic()
         if found:
             self._found_at = now
-        if self._asleep and now - self._found_at < QUIET_SECONDS:
-            self._asleep = False
-            self._listener.ask(_WAKE_UP)
+            self._wake_if_busy()
         if more:
             return 0
         if self._session is None:

@@ -12,6 +12,7 @@ BEGIN
     ON CONFLICT (name) DO UPDATE SET channels = excluded.channels;
     DELETE FROM pgbell.types;
     INSERT INTO pgbell.types SELECT * FROM jsonb_populate_recordset(NULL::pgbell.types, rules);
+    PERFORM pgbell._compile_rules();
     DELETE FROM pgbell.removed_types WHERE name IN (SELECT t.name FROM pgbell.types t);
     PERFORM pgbell._announce('all');
     RETURN true;

@@ -10,7 +10,7 @@ BEGIN
         WHERE p.pronamespace = 'pgbell'::regnamespace
           AND l.lanname = 'plpgsql' AND p.provolatile <> 'i'
           -- These inherit the settings from their callers, and are too hot to set them again.
-          AND p.proname <> ALL ('{_append,_checked,_apply,_must_wait,_send,
+          AND p.proname <> ALL ('{_log,_checked,_apply,_must_wait,_send,
               _deliver,_ring,_announce,_is_member,_is_marked,_check_caller,
               _plan_delivery,_review_delivery}')
           -- These have settings of their own.
@@ -23,4 +23,5 @@ BEGIN
 END
 $$;
 
+SELECT pgbell._compile_rules();
 SELECT pgbell._repair_privileges();

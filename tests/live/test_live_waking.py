@@ -81,6 +81,16 @@ def test_a_host_wakes_a_sleeping_writer_and_leaves_a_waking_one_alone(start_serv
     wait_for_sleep(database)
 
 
+def test_hosts_stop_notifying_before_the_writers_first_step_is_done(start_server, database):
+    reader = start_server().reader("ana")
+    wait_for_sleep(database)
+    with database.connect() as other_writer:
+        query(other_writer, "LOCK TABLE pgbell.writer_lock IN EXCLUSIVE MODE")
+        commit(database)
+        wait_until(lambda: not database.value(ASLEEP), "the writer to wake")
+    reader.wait_for_items(1)
+
+
 def test_a_host_with_a_short_lock_timeout_never_notifies(start_server, database):
     reader = start_server().reader("ana")
     wait_for_sleep(database)

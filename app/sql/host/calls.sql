@@ -2,13 +2,21 @@
 CREATE OR REPLACE FUNCTION pgbell.notify(
     type text, recipients text[], data jsonb DEFAULT '{}', options jsonb DEFAULT '{}')
 RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    arguments jsonb := jsonb_build_object(
+        'type', type, 'to', coalesce(recipients, '{}'), 'data', data);
+    body jsonb := options || arguments;
+    misfit jsonpath;
 BEGIN
     -- The check begins with the same test, but calling it would add a twelfth to every send.
     IF has_function_privilege('public', 'pgbell.notify'::regproc, 'EXECUTE') THEN
         PERFORM pgbell._check_caller('pgbell.notify');
     END IF;
-    RETURN pgbell._append('send', jsonb_build_object(
-        'type', type, 'to', coalesce(recipients, '{}'), 'data', data), options);
+    SELECT t.misfit INTO misfit FROM pgbell.types t WHERE t.name = type COLLATE "C";
+    IF pgbell._is_plain(body, options, misfit) IS NOT TRUE THEN
+        body := pgbell._checked('send', arguments, options);
+    END IF;
+    RETURN pgbell._log('send', body);
 END
 $$;
 
@@ -99,12 +107,17 @@ RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT jsonb_strip_nulls(jsonb_build_object('key', subject))
 $$;
 
--- All that a host's write does in the host's transaction: check it, and add one row that no other
--- transaction can want.
+-- All that a host's write does in the host's transaction: check it, and put it in the log.
 CREATE OR REPLACE FUNCTION pgbell._append(kind text, arguments jsonb, options jsonb)
+RETURNS uuid LANGUAGE sql AS $$
+    SELECT pgbell._log(kind, pgbell._checked(kind, arguments, options))
+$$;
+
+-- Adds one row that no other transaction can want. PL/pgSQL prepares an expression's every branch
+-- once in each transaction, so on a send's path what is rare has a statement or function of its own.
+CREATE OR REPLACE FUNCTION pgbell._log(kind text, checked jsonb)
 RETURNS uuid LANGUAGE plpgsql AS $$
 DECLARE
-    checked jsonb := pgbell._checked(kind, arguments, options);
     message uuid := pgbell._message_id(kind, checked);
 BEGIN
     -- The stamp is taken inside the INSERT, and so under its lock, which `_raise_floor` looks for.
@@ -114,10 +127,9 @@ BEGIN
     -- The writer holds this lock while it sleeps. If the host gets it, the writer is awake and
     -- stays so until this transaction ends. If not, a NOTIFY wakes it, unless the host's
     -- lock_timeout is so short that waiting for NOTIFY's lock could fail its COMMIT.
-    IF NOT pg_try_advisory_xact_lock_shared(x'70676265'::integer, 1)
-        AND current_setting('lock_timeout') NOT SIMILAR TO '[0-9]{1,3}ms'
-    THEN
-        PERFORM pgbell._announce('writer');
+    IF NOT pg_try_advisory_xact_lock_shared(x'70676265'::integer, 1) THEN
+        PERFORM pgbell._announce('writer')
+        WHERE current_setting('lock_timeout') NOT SIMILAR TO '[0-9]{1,3}ms';
     END IF;
     RETURN message;
 END
@@ -134,6 +146,7 @@ RETURNS uuid LANGUAGE sql AS $$
     END
 $$;
 
+-- Apart, so that a send with no key does not prepare the hashing.
 CREATE OR REPLACE FUNCTION pgbell._keyed_id(body jsonb)
 RETURNS uuid LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN

@@ -1,17 +1,14 @@
 -- A host function's arguments and options as one body. Raises if anything is wrong with it.
---
--- Every statement that a send passes through costs the host time in each transaction. So that path
--- has few statements, and what is rare is in functions of its own.
 CREATE OR REPLACE FUNCTION pgbell._checked(kind text, arguments jsonb, options jsonb)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
     body jsonb := CASE WHEN options <> '{}' THEN pgbell._with_options(arguments, options)
         ELSE arguments END;
-    fields jsonb;
+    t record;
     problem text;
 BEGIN
-    SELECT t.fields INTO fields FROM pgbell.types t WHERE t.name = pgbell._string(body -> 'type');
-    problem := pgbell._problem(kind, body, fields);
+    SELECT fields, misfit INTO t FROM pgbell.types WHERE name = pgbell._string(body -> 'type');
+    problem := pgbell._problem(kind, body, t.fields, t.misfit);
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = problem;
     END IF;
@@ -39,9 +36,10 @@ END
 $$;
 
 -- What is wrong with a command, in the words that both SQL and HTTP callers get.
-CREATE OR REPLACE FUNCTION pgbell._problem(kind text, body jsonb, fields jsonb)
+CREATE OR REPLACE FUNCTION pgbell._problem(
+    kind text, body jsonb, fields jsonb, misfit jsonpath DEFAULT NULL)
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE kind WHEN 'send' THEN pgbell._message_problem(body, fields)
+    SELECT CASE kind WHEN 'send' THEN pgbell._message_problem(body, fields, misfit)
         ELSE pgbell._command_problem(kind, body) END
 $$;
 

@@ -1,55 +1,61 @@
--- What is wrong with a message's data, given its type's declared fields. No value is quoted:
--- these words end up in logs.
-CREATE OR REPLACE FUNCTION pgbell._data_problem(data jsonb, fields jsonb)
-RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    RETURN CASE
-        WHEN jsonb_typeof(data) <> 'object' THEN 'data: must be a JSON object'
-        WHEN pg_column_size(data) < 1000000
-            AND data @? 'strict $.**{16} ? (@.type() == "object" || @.type() == "array")'
-            THEN 'data: is nested too deeply; the limit is 16 levels'
-        WHEN pg_column_size(data) < 1000000
-            AND data @? 'strict $.** ? (@.type() == "number" && @.abs() > 1.7976931348623157e308)'
-            THEN 'data: every number must be between -1.797e308 and 1.797e308'
-        -- Small data has too few numbers to do harm, and is simply written out.
-        WHEN (pg_column_size(data) > 8000 OR octet_length(data::text) > 65536)
-            AND pgbell._is_too_large(data)
-            THEN 'data: is too large; the limit is 64 KiB (65536 bytes)'
-        ELSE pgbell._fields_problem(data, fields)
-    END;
-END
+-- The rules for a type's data, in the order of `nth`. Each is a JSON path that is true of a message
+-- which breaks it. PL/pgSQL prepares its expressions anew in each transaction, but not a stored path.
+CREATE OR REPLACE FUNCTION pgbell._data_rules(type text, fields jsonb)
+RETURNS TABLE (nth bigint, misfit text, problem text) LANGUAGE sql STABLE AS $$
+    WITH declared AS (
+        SELECT f.*, 'data.' || name AS place, '$.data.' || to_json(name) AS path
+        FROM ROWS FROM (
+            jsonb_to_recordset(fields) AS (name text, kind text, optional boolean, choices jsonb)
+        ) WITH ORDINALITY f (name, kind, optional, choices, nth)
+        UNION ALL VALUES (NULL, 'object', true, NULL::jsonb, -3, 'data', '$.data'))
+    VALUES (-2, 'exists($.data.**{16}.type() ? (@ == "object" || @ == "array"))',
+        'data: is nested too deeply; the limit is 16 levels'),
+        (-1, 'exists($.data.**{1 to 16} ? (@.type() == "number" && @.abs() > 1.7976931348623157e308))',
+        'data: every number must be between -1.797e308 and 1.797e308')
+    UNION ALL
+    SELECT nth, format('!(%s.type() != "null")', path), place || ': is required'
+    FROM declared WHERE NOT optional
+    UNION ALL
+    SELECT nth, format('%1$s.type() != "null" && !(%1$s.type() == ' || CASE kind
+            WHEN 'choice' THEN '"string" && exists(%1$s ? %3$s))'
+            WHEN 'url' THEN '"string" && %1$s like_regex %4$s)'
+            -- PHP writes an empty object as [].
+            WHEN 'object' THEN '"object" || %1$s.size() == 0)'
+            ELSE '"%2$s")' END,
+            path, kind, pgbell._any_of(ARRAY(SELECT '@ == ' || jsonb_array_elements(choices)::text)),
+            to_json(pgbell._url_pattern())),
+        place || ': must be ' || CASE kind WHEN 'choice' THEN 'one of ' || choices::text
+            WHEN 'url' THEN 'an http(s) URL, or a path that starts with one /'
+            ELSE 'a JSON ' || kind END
+    FROM declared
+    UNION ALL
+    SELECT nth + 2, format('%s like_regex %s', path, to_json(text
+        E'^[\u0001- \u0085\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*$')),
+        place || ': must not be blank'
+    FROM declared WHERE type = 'MESSAGE' AND name = 'message'
 $$;
 
-CREATE OR REPLACE FUNCTION pgbell._fields_problem(data jsonb, fields jsonb)
+-- Joins conditions with OR. They are bracketed by the hundred, or thousands would exhaust the stack.
+CREATE OR REPLACE FUNCTION pgbell._any_of(conditions text[])
+RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT '((' || string_agg(hundred, ') || (') || '))' FROM (
+        SELECT string_agg(condition, ' || ') AS hundred
+        FROM unnest(conditions) WITH ORDINALITY c (condition, nth) GROUP BY nth / 100) hundreds
+$$;
+
+-- Gives each type one path for all its rules, so that right data passes in one test.
+CREATE OR REPLACE FUNCTION pgbell._compile_rules()
+RETURNS void LANGUAGE sql AS $$
+    UPDATE pgbell.types t SET misfit = pgbell._any_of(ARRAY(
+        SELECT r.misfit FROM pgbell._data_rules(t.name, t.fields) r))::jsonpath
+$$;
+
+-- The first rule that a message's data breaks. No value is quoted: these words end up in logs.
+CREATE OR REPLACE FUNCTION pgbell._data_problem(body jsonb, fields jsonb)
 RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
-DECLARE
-    field jsonb;
-    value jsonb;
-    wanted text;
 BEGIN
-    FOR i IN 0 .. jsonb_array_length(fields) - 1 LOOP
-        field := fields -> i;
-        CONTINUE WHEN coalesce(jsonb_typeof(data -> (field ->> 'name')) = field ->> 'kind',
-            field -> 'optional' = 'true');
-        value := data -> (field ->> 'name');
-        wanted := CASE
-            WHEN value IS NULL OR value = 'null' THEN
-                CASE WHEN field -> 'optional' <> 'true' THEN 'is required' END
-            -- As PHP writes an empty object.
-            WHEN value = '[]' AND field ->> 'kind' = 'object' THEN NULL
-            WHEN field ->> 'kind' = 'choice' THEN
-                CASE WHEN jsonb_typeof(value) <> 'string' OR NOT field -> 'choices' @> value
-                    THEN 'must be one of ' || (field ->> 'choices') END
-            WHEN field ->> 'kind' = 'url' THEN
-                CASE WHEN jsonb_typeof(value) <> 'string' OR NOT pgbell._is_url(value #>> '{}')
-                    THEN 'must be an http(s) URL, or a path that starts with one /' END
-            ELSE 'must be a JSON ' || (field ->> 'kind')
-        END;
-        IF wanted IS NOT NULL THEN
-            RETURN format('data.%s: %s', field ->> 'name', wanted);
-        END IF;
-    END LOOP;
-    RETURN NULL;
+    RETURN r.problem FROM pgbell._data_rules(body ->> 'type', fields) r
+    WHERE body @@ r.misfit::jsonpath ORDER BY r.nth LIMIT 1;
 END
 $$;
 

@@ -1,16 +1,40 @@
--- What is wrong with a message. `fields` are its type's, and null when the type is unknown.
-CREATE OR REPLACE FUNCTION pgbell._message_problem(body jsonb, fields jsonb)
-RETURNS text LANGUAGE sql IMMUTABLE AS $$
+-- What is wrong with a message. `fields` and `misfit` are its type's, or null if that is unknown.
+CREATE OR REPLACE FUNCTION pgbell._message_problem(body jsonb, fields jsonb, misfit jsonpath)
+RETURNS text LANGUAGE sql STABLE AS $$
     SELECT coalesce(
         CASE WHEN jsonb_typeof(body) <> 'object' OR body - '{type,to,data}'::text[] <> '{}'
             THEN pgbell._options_problem(body) END,
         CASE WHEN fields IS NULL OR body #> '{to,0}' IS NULL
             THEN pgbell._missing_problem(body, fields) END,
         pgbell._list_problem('to', body -> 'to', 10000),
-        pgbell._data_problem(pgbell._data(body), fields),
-        CASE WHEN body ->> 'type' = 'MESSAGE' AND body #>> '{data,message}'
-                !~ E'[^\u0001- \u0085\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]'
-            THEN 'data.message: must not be blank' END)
+        CASE WHEN pg_column_size(body -> 'data') >= 1000000 THEN NULL
+            WHEN body @@ misfit IS NOT FALSE THEN pgbell._data_problem(body, fields) END,
+        -- Small data has too few numbers to do harm, and is simply written out.
+        CASE WHEN (pg_column_size(body -> 'data') > 8000 OR octet_length(body ->> 'data') > 65536)
+            AND pgbell._is_too_large(body -> 'data')
+            THEN 'data: is too large; the limit is 64 KiB (65536 bytes)' END)
+$$;
+
+-- Whether a host's send is of the common kind, in which `_message_problem` could find nothing: a
+-- few names that are strings, and small data that fits. Names that take under 256 bytes together
+-- cannot be too long. This saves a third of a call, and refuses nothing itself.
+CREATE OR REPLACE FUNCTION pgbell._is_plain(body jsonb, options jsonb, misfit jsonpath)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT (options = '{}' OR pgbell._are_plain_options(options))
+        AND pg_column_size(body) <= 8000 AND pg_column_size(body -> 'to') < 256
+        AND NOT body @? 'strict $.to[*] ? (@.type() != "string" || @ == "")'
+        AND body @@ misfit IS FALSE AND octet_length(body ->> 'data') <= 65536
+$$;
+
+CREATE OR REPLACE FUNCTION pgbell._are_plain_options(options jsonb)
+RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    -- With the ||, a value from a host's table is measured whole, and not as it was compressed.
+    RETURN jsonb_typeof(options) = 'object'
+        AND options - '{tenant,actor,key,idempotencyKey}'::text[] = '{}'
+        AND pg_column_size(options || '{}') < 256
+        AND NOT options @? 'strict $.* ? (@.type() != "string" || @ == "")';
+END
 $$;
 
 -- Whether a message lacks a known type or an audience.

@@ -22,7 +22,7 @@ BEGIN
         problem,
         CASE
             WHEN settings ->> 'name' !~ '[^[:space:]]' THEN 'name: must not be blank; a null clears it'
-            WHEN settings ->> 'logoUrl' ~ '^/' OR NOT pgbell._is_url(settings ->> 'logoUrl')
+            WHEN settings ->> 'logoUrl' ~ '^/' OR settings ->> 'logoUrl' !~ pgbell._url_pattern()
                 THEN 'logoUrl: must be an http(s) URL'
             WHEN settings ->> 'color' !~* '^#([0-9a-f]{3}){1,2}$'
                 THEN 'color: must be a hex colour, such as #0a66c2'
@@ -40,7 +40,7 @@ $$;
 -- What is wrong with the address of the host's application, to which paths are joined.
 CREATE OR REPLACE FUNCTION pgbell._app_url_problem(url text)
 RETURNS text LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN url ~ '^/|[?#]' OR NOT pgbell._is_url(url)
+    SELECT CASE WHEN url ~ '^/|[?#]' OR url !~ pgbell._url_pattern()
         THEN 'appUrl: must be an http(s) URL with no query or fragment' END
 $$;
 

@@ -54,6 +54,7 @@ BEGIN
     END IF;
     DELETE FROM pgbell.types;
     INSERT INTO pgbell.types SELECT * FROM jsonb_populate_recordset(NULL::pgbell.types, rules);
+    PERFORM pgbell._compile_rules();
     RETURN true;
 END
 $$;

@@ -15,7 +15,7 @@ BEGIN
     RETURN (
         WITH checked AS MATERIALIZED (
             SELECT nth, pgbell._history_row_problem(entry, (
-                SELECT t.fields FROM pgbell.types t WHERE t.name = pgbell._string(entry -> 'type')
+                SELECT t FROM pgbell.types t WHERE t.name = pgbell._string(entry -> 'type')
             ), now()) AS problem
             FROM jsonb_array_elements(given::jsonb) WITH ORDINALITY e (entry, nth))
         SELECT json_build_object(
@@ -87,7 +87,7 @@ $$;
 
 -- What is wrong with a row of `pgbell import`. Its content is checked as a send's is.
 CREATE OR REPLACE FUNCTION pgbell._history_row_problem(
-    entry jsonb, fields jsonb, present timestamptz)
+    entry jsonb, kind pgbell.types, present timestamptz)
 RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     RETURN coalesce(
@@ -102,7 +102,7 @@ BEGIN
         pgbell._past_problem('dismissedAt', entry -> 'dismissedAt', present),
         pgbell._message_problem(
             jsonb_build_object('type', entry -> 'type', 'to', '[]'::jsonb, 'data', entry -> 'data'),
-            fields));
+            kind.fields, kind.misfit));
 END
 $$;
 

@@ -12,6 +12,7 @@ DECLARE
     body jsonb;
     looked_up text;
     fields jsonb;
+    misfit jsonpath;
     problem text;
     problems json[] := '{}';
     accepted jsonb[] := '{}';
@@ -35,9 +36,10 @@ BEGIN
             body := bodies -> index;
             IF pgbell._string(body -> 'type') IS DISTINCT FROM looked_up THEN
                 looked_up := pgbell._string(body -> 'type');
-                SELECT t.fields INTO fields FROM pgbell.types t WHERE t.name = looked_up;
+                SELECT t.fields, t.misfit INTO fields, misfit
+                FROM pgbell.types t WHERE t.name = looked_up;
             END IF;
-            problem := pgbell._problem(kind, body, fields);
+            problem := pgbell._problem(kind, body, fields, misfit);
             IF problem IS NOT NULL THEN
                 problems := problems
                     || json_build_object('request', nth, 'index', index, 'problem', problem);

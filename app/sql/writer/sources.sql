@@ -23,7 +23,7 @@ BEGIN
     FROM (
         SELECT * FROM offered o WHERE (o.stamp IN (TABLE received)) IS TRUE ORDER BY o.ordinality) o;
 
-    -- As in `_append`, only a sleeping writer needs a NOTIFY.
+    -- As in `_log`, only a sleeping writer needs a NOTIFY.
     IF FOUND AND NOT pg_try_advisory_xact_lock_shared(x'70676265'::integer, 1) THEN
         PERFORM pgbell._announce('writer');
     END IF;
