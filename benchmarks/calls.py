@@ -43,8 +43,9 @@ SEND_MANY = """SELECT count(pgbell.notify(%s, %s, '{}', replace(%s, '{n}', n::te
     FROM generate_series(1, %s) n"""
 SUBSCRIBE_MANY = """SELECT count(pgbell.subscribe('topic-' || n, '{ana}', %s))
     FROM generate_series(1, %s) n"""
-SET_ASIDE = """INSERT INTO pgbell.commands (stamp, kind, tenant, body, error)
-    SELECT nextval('pgbell.stamps'), 'resolve', %s, jsonb_build_object('key', n::text), 'XX000'
+SET_ASIDE = """INSERT INTO pgbell.failed_commands (stamp, kind, tenant, body, called_at, error)
+    SELECT nextval('pgbell.stamps'), 'resolve', %s, jsonb_build_object('key', n::text), now(),
+        'XX000'
     FROM generate_series(1, %s) n"""
 
 

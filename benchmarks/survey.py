@@ -17,7 +17,7 @@ from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 SMALL, LARGE = 10, 100_000
-BACKLOG = """SELECT 1 FROM pgbell.commands WHERE error IS NULL
+BACKLOG = """SELECT 1 FROM pgbell.commands
     UNION ALL SELECT 1 FROM pgbell.jobs WHERE error IS NULL
     UNION ALL SELECT 1 FROM pgbell.deliveries WHERE state = 'queued' AND due_at <= now() LIMIT 1"""
 

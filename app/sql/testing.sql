@@ -33,6 +33,7 @@ BEGIN
     THEN
         IF EXISTS (SELECT FROM pgbell.commands) OR EXISTS (SELECT FROM pgbell.messages)
             OR EXISTS (SELECT FROM pgbell.inboxes) OR EXISTS (SELECT FROM pgbell.tenants)
+            OR EXISTS (SELECT FROM pgbell.failed_commands)
         THEN
             RAISE 'pgbell will not reset the database "%": it holds data, and may not be for tests',
                 current_database()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # All that commands, readers and senders change.
 TABLES = (
     "messages", "inboxes", "items", "profiles", "addresses", "subscriptions", "tenants",
-    "schedules", "jobs", "deliveries", "bounces", "mutes",
+    "schedules", "jobs", "deliveries", "bounces", "mutes", "failed_commands",
 )  # fmt: skip
 CHECKSUM = '(SELECT sum(hashtextextended(t::text COLLATE "C", 0)) FROM pgbell.{} t)'
 # A row's text depends on these settings, which the two servers need not share.
@@ -30,8 +30,7 @@ RECEIPTS = """INSERT INTO pgbell.receipts (called_at, stamp)
 SET_ASIDE = """
 LOCK TABLE pgbell.types, pgbell.commands;
 CREATE TEMP TABLE kept_commands ON COMMIT DROP AS
-    SELECT stamp, xid, kind, tenant, id, body, called_at FROM pgbell.commands
-    WHERE error IS NULL AND kind <> 'start';
+    SELECT stamp, xid, kind, tenant, id, body, called_at FROM pgbell.commands WHERE kind <> 'start';
 CREATE TEMP TABLE kept_types ON COMMIT DROP AS
     SELECT name, fields, channels, mandatory, category, misfit FROM pgbell.types;
 CREATE TEMP TABLE kept_markers ON COMMIT DROP AS TABLE pgbell.markers;

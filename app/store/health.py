@@ -33,7 +33,7 @@ def backlog(database: Database) -> dict[str, float]:
     """The share of the NOTIFY queue in use, and how much work waits for the background."""
     row = database.rows(
         """SELECT pg_notification_queue_usage(),
-            (SELECT count(*) FROM pgbell.commands WHERE error IS NULL),
+            (SELECT count(*) FROM pgbell.commands),
             (SELECT count(*) FROM pgbell.jobs WHERE error IS NULL),
             (SELECT count(*) FROM pgbell._set_aside())"""
     )[0]

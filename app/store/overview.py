@@ -52,7 +52,6 @@ def fetch(database: Database) -> Overview:
              FROM pgbell.senders),
             oldest.tenant, date_part('epoch', now() - oldest.called_at)
         FROM pgbell.state LEFT JOIN (
-            SELECT tenant, called_at FROM pgbell.commands WHERE error IS NULL
-            ORDER BY stamp LIMIT 1) oldest ON true"""
+            SELECT tenant, called_at FROM pgbell.commands ORDER BY stamp LIMIT 1) oldest ON true"""
     )
     return Overview(*rows[0])

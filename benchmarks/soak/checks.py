@@ -17,7 +17,8 @@ IDLE_GREENLETS = 4
 IDLE_FILES = 16 * WORKERS
 
 UNFINISHED = """
-    (SELECT kind, error FROM pgbell.commands LIMIT 5)
+    (SELECT kind, NULL FROM pgbell.commands LIMIT 5)
+    UNION ALL SELECT kind, error FROM pgbell.failed_commands
     UNION ALL SELECT kind, error FROM pgbell.jobs"""
 TOTALS = f"""
     WITH hashes AS MATERIALIZED (SELECT m.stamp, {HASH} AS hash FROM pgbell.messages m)

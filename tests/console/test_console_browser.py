@@ -156,7 +156,7 @@ def test_an_operator_retries_one_command_that_was_set_aside_and_discards_another
 
     page.goto(f"{server.url}/console")
     expect(page.get_by_text("are set aside: 2.")).to_be_visible()
-    waiting = database.value("SELECT id::text FROM pgbell.commands WHERE tenant = 'kept'")
+    waiting = database.value("SELECT id::text FROM pgbell.failed_commands WHERE tenant = 'kept'")
     assert "failed and is set aside" in operator.get("/messages", id=waiting).text
     page.get_by_role("link", name="See why").click()
     discarded = page.get_by_role("row").filter(has_text=MARKUP)

@@ -19,7 +19,7 @@ from tests.support.database import Database, notify, query
 from tests.support.server import Server
 from tests.support.waiting import PATIENCE, wait_until
 
-LOGGED = "SELECT EXISTS (SELECT FROM pgbell.commands)"
+LOGGED = "SELECT EXISTS (SELECT FROM pgbell.commands UNION ALL SELECT FROM pgbell.failed_commands)"
 LONG_WORK = "SELECT EXISTS (SELECT FROM pgbell.jobs)"
 STEP_SIZE = """CREATE OR REPLACE FUNCTION pgbell._step_size() RETURNS integer
     LANGUAGE sql IMMUTABLE AS 'SELECT %s'"""

@@ -15,7 +15,7 @@ def titles(database, recipient, tenant=""):
 
 def pending(database):
     """How many commands wait for the writer."""
-    return database.value("SELECT count(*) FROM pgbell.commands WHERE error IS NULL")
+    return database.value("SELECT count(*) FROM pgbell.commands")
 
 
 def traces(database):
@@ -29,6 +29,7 @@ def is_settled(database):
     """Whether the writer has nothing left to apply."""
     return database.value(
         """SELECT NOT EXISTS (SELECT FROM pgbell.commands) AND NOT EXISTS (SELECT FROM pgbell.jobs)
+        AND NOT EXISTS (SELECT FROM pgbell.failed_commands)
         AND NOT pgbell._due() && '{schedules,expiries,snoozes}'"""
     )
 

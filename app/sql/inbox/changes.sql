@@ -152,7 +152,7 @@ BEGIN
         SELECT count(*) FROM pgbell.items i WHERE i.inbox_id = inbox AND i.type = 'TEST'
           AND i.position > pgbell._position(clock_timestamp() - interval '1 minute')
     ) + (
-        SELECT count(*) FROM pgbell.commands c WHERE c.tenant = of_tenant AND c.error IS NULL
+        SELECT count(*) FROM pgbell.commands c WHERE c.tenant = of_tenant
           AND c.body @> jsonb_build_object('type', 'TEST', 'to', ARRAY[of_recipient]));
 END
 $$;

@@ -14,7 +14,10 @@ BEGIN
     IF NOT FOUND THEN
         SELECT c.id, c.tenant, c.body ->> 'type', c.body ->> 'key', c.body ->> 'actor'
         INTO m.id, m.tenant, m.type, m.key, m.actor
-        FROM pgbell.commands c WHERE c.id = of_id LIMIT 1;
+        FROM (
+            SELECT id, tenant, body FROM pgbell.commands
+            UNION ALL SELECT id, tenant, body FROM pgbell.failed_commands) c
+        WHERE c.id = of_id LIMIT 1;
     END IF;
     IF m.id IS NULL OR m.tenant <> of_tenant THEN
         RETURN NULL;

@@ -158,6 +158,6 @@ CREATE OR REPLACE FUNCTION pgbell._spent_markers(max_rows integer)
 RETURNS SETOF uuid LANGUAGE sql STABLE AS $$
     SELECT m.subject FROM pgbell.markers m WHERE m.stamp < least(
         (SELECT f.stamp FROM pgbell.log_floor f),
-        (SELECT min(c.stamp) FROM pgbell.commands c WHERE c.error IS NOT NULL AND c.kind = 'send'))
+        (SELECT min(c.stamp) FROM pgbell.failed_commands c WHERE c.kind = 'send'))
     ORDER BY m.stamp LIMIT max_rows
 $$;

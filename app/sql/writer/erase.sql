@@ -27,13 +27,13 @@ RETURNS bigint[] LANGUAGE plpgsql SET enable_bitmapscan = on SET enable_indexsca
 DECLARE
     theirs bigint[];
 BEGIN
-    DELETE FROM pgbell.commands w WHERE w.error IS NOT NULL AND w.tenant = of_tenant AND (
+    DELETE FROM pgbell.failed_commands w WHERE w.tenant = of_tenant AND (
         w.kind = 'profile' AND w.body ->> 'id' = name
         OR w.kind = 'send' AND NOT w.body ?| '{topics,everyone}'
             AND pgbell._names(w.body -> 'to') = ARRAY[name]);
-    UPDATE pgbell.commands w SET body = jsonb_set(w.body, '{recipients}',
+    UPDATE pgbell.failed_commands w SET body = jsonb_set(w.body, '{recipients}',
         to_jsonb(array_remove(pgbell._names(w.body -> 'recipients'), name)))
-    WHERE w.error IS NOT NULL AND w.tenant = of_tenant AND w.body ? 'recipients';
+    WHERE w.tenant = of_tenant AND w.body ? 'recipients';
     UPDATE pgbell.jobs SET skip = array_remove(skip, name)
     WHERE tenant = of_tenant AND name = ANY (skip);
 
@@ -66,7 +66,7 @@ DECLARE
     stamps bigint[];
 BEGIN
     PERFORM pgbell._leave_markers(c);
-    DELETE FROM pgbell.commands w WHERE w.error IS NOT NULL AND w.tenant = c.tenant;
+    DELETE FROM pgbell.failed_commands w WHERE w.tenant = c.tenant;
     DELETE FROM pgbell.jobs WHERE tenant = c.tenant;
     DELETE FROM pgbell.schedules WHERE tenant = c.tenant;
     DELETE FROM pgbell.tenants WHERE id = c.tenant;

@@ -49,9 +49,11 @@ BEGIN
                     / CASE SQLSTATE WHEN '55P03' THEN 32.0 ELSE 2.0 END);
                 CONTINUE;
             END IF;
-            UPDATE pgbell.commands faulty SET error = SQLSTATE || ' ' || SQLERRM
-            WHERE stamp = (commands[1]).stamp AND called_at < clock_timestamp() - interval '3 s'
-              AND SQLSTATE <> '55P03';
+            WITH faulty AS (
+                DELETE FROM pgbell.commands c WHERE stamp = (commands[1]).stamp
+                  AND called_at < clock_timestamp() - interval '3 s' AND SQLSTATE <> '55P03'
+                RETURNING stamp, kind, tenant, id, body, called_at, xid)
+            INSERT INTO pgbell.failed_commands SELECT *, SQLSTATE || ' ' || SQLERRM FROM faulty;
             more := FOUND;
             stopped := ARRAY[(commands[1]).tenant];
             size := cardinality(commands);
@@ -72,7 +74,6 @@ RETURNS TABLE (stamp bigint, kind text, tenant text, id uuid, body jsonb, called
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE oldest AS (
         SELECT * FROM pgbell.commands c WHERE tenants IS NULL AND c.stamp >= floor
-          AND c.error IS NULL
         ORDER BY c.stamp LIMIT pgbell._step_size() + 1
     ), crowded AS (
         SELECT count(*) > pgbell._step_size() AS is_crowded FROM oldest
@@ -81,10 +82,8 @@ LANGUAGE sql STABLE AS $$
         (SELECT o.tenant, o.tenant FROM oldest o, crowded WHERE is_crowded ORDER BY o.stamp LIMIT 1)
         UNION
         SELECT coalesce(
-            (SELECT c.tenant FROM pgbell.commands c WHERE c.tenant > w.tenant AND c.error IS NULL
-             ORDER BY c.tenant LIMIT 1),
-            (SELECT c.tenant FROM pgbell.commands c WHERE c.error IS NULL
-             ORDER BY c.tenant LIMIT 1)), w.first
+            (SELECT c.tenant FROM pgbell.commands c WHERE c.tenant > w.tenant ORDER BY 1 LIMIT 1),
+            (SELECT c.tenant FROM pgbell.commands c ORDER BY 1 LIMIT 1)), w.first
         FROM waiting w
     ), chosen AS (
         SELECT t.tenant, greatest(pgbell._step_size() / count(*) OVER (), 1) AS share FROM (
@@ -99,7 +98,7 @@ LANGUAGE sql STABLE AS $$
     FROM crowded, chosen t, LATERAL (
         -- Compared as a row, so that only the index of tenants can serve it.
         SELECT * FROM pgbell.commands c
-        WHERE (c.tenant, c.stamp) >= (t.tenant, floor) AND c.tenant <= t.tenant AND c.error IS NULL
+        WHERE (c.tenant, c.stamp) >= (t.tenant, floor) AND c.tenant <= t.tenant
         ORDER BY c.tenant, c.stamp LIMIT t.share) c
 $$;
 
@@ -111,7 +110,7 @@ BEGIN
     IF tenants IS NULL THEN
         RETURN count(*) FROM (
             SELECT FROM pgbell.commands c WHERE c.stamp >= (SELECT f.stamp FROM pgbell.log_floor f)
-              AND c.stamp < below AND c.error IS NULL
+              AND c.stamp < below
             ORDER BY c.stamp LIMIT max_rows) waiting;
     END IF;
     RETURN count(*) FROM (
@@ -119,7 +118,7 @@ BEGIN
             -- Compared as rows, so that only the index of tenants can serve it.
             SELECT FROM pgbell.commands c
             WHERE (c.tenant, c.stamp) >= (t.tenant, f.stamp) AND c.tenant <= t.tenant
-              AND (c.tenant, c.stamp) < (t.tenant, below) AND c.error IS NULL
+              AND (c.tenant, c.stamp) < (t.tenant, below)
             ORDER BY c.tenant, c.stamp LIMIT max_rows) c
         LIMIT max_rows) waiting;
 END
@@ -152,7 +151,7 @@ DECLARE
           AND l.database = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database()));
 BEGIN
     UPDATE pgbell.log_floor f SET next = newest, callers = open, stamp = least(f.next, (
-        SELECT c.stamp FROM pgbell.commands c WHERE c.stamp >= f.stamp AND c.error IS NULL
+        SELECT c.stamp FROM pgbell.commands c WHERE c.stamp >= f.stamp
         ORDER BY c.stamp LIMIT 1))
     WHERE NOT open && (f.callers || 'prepared'::text);
 END

@@ -125,7 +125,8 @@ BEGIN
     RETURN CASE bool_or(error IS NOT NULL) WHEN true THEN 'set aside' WHEN false THEN 'waiting'
         ELSE 'done' END
     FROM (
-        SELECT c.error FROM pgbell.commands c WHERE c.stamp = ANY (stamps)
+        SELECT NULL AS error FROM pgbell.commands c WHERE c.stamp = ANY (stamps)
+        UNION ALL SELECT c.error FROM pgbell.failed_commands c WHERE c.stamp = ANY (stamps)
         UNION ALL SELECT j.error FROM pgbell.jobs j WHERE j.command = ANY (stamps)) unfinished;
 END
 $$;

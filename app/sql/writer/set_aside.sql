@@ -9,7 +9,7 @@ $$;
 CREATE OR REPLACE FUNCTION pgbell._set_aside()
 RETURNS TABLE (number bigint, kind text, tenant text, message uuid, error text)
 LANGUAGE sql STABLE AS $$
-    SELECT c.stamp, c.kind, c.tenant, c.id, c.error FROM pgbell.commands c WHERE c.error IS NOT NULL
+    SELECT c.stamp, c.kind, c.tenant, c.id, c.error FROM pgbell.failed_commands c
     UNION ALL
     SELECT j.number, j.kind, j.tenant,
         (SELECT m.id FROM pgbell.messages m WHERE m.stamp = j.message), j.error
@@ -30,14 +30,18 @@ BEGIN
     LOCK TABLE pgbell.writer_lock IN EXCLUSIVE MODE;
     numbers := ARRAY(SELECT unnest(numbers) INTERSECT SELECT s.number FROM pgbell._set_aside() s);
     total := cardinality(numbers);
-    WITH discarded AS (
-        DELETE FROM pgbell.commands WHERE stamp = ANY (numbers) AND discard RETURNING kind, body)
-    SELECT array_agg((body ->> 'message')::bigint) INTO unstarted FROM discarded WHERE kind = 'start';
+    WITH taken AS (
+        DELETE FROM pgbell.failed_commands WHERE stamp = ANY (numbers) RETURNING *
+    ), retried AS (
+        INSERT INTO pgbell.commands (stamp, kind, tenant, id, body, called_at, xid)
+        SELECT stamp, kind, tenant, id, body, called_at, xid FROM taken WHERE NOT discard
+    )
+    SELECT array_agg((body ->> 'message')::bigint) INTO unstarted
+    FROM taken WHERE discard AND kind = 'start';
     PERFORM pgbell._retract_unheld(unstarted);
     DELETE FROM pgbell.jobs j WHERE j.number = ANY (numbers) AND (discard OR j.kind = 'deliver'
         AND (SELECT m.ended IS NOT NULL FROM pgbell.messages m WHERE m.stamp = j.message));
 
-    UPDATE pgbell.commands SET error = NULL WHERE stamp = ANY (numbers);
     UPDATE pgbell.log_floor SET stamp = least(stamp, (SELECT min(n) FROM unnest(numbers) n));
     UPDATE pgbell.jobs SET error = NULL, retried = true, number = DEFAULT
     WHERE number = ANY (numbers);

@@ -33,8 +33,7 @@ DECLARE
 BEGIN
     -- Without the ORDER BY, the planner may read the whole index of tenants.
     SELECT (
-        SELECT true FROM pgbell.commands c WHERE c.stamp >= f.stamp AND c.error IS NULL
-        ORDER BY c.stamp LIMIT 1),
+        SELECT true FROM pgbell.commands c WHERE c.stamp >= f.stamp ORDER BY c.stamp LIMIT 1),
         EXISTS (SELECT FROM pgbell.jobs j WHERE j.error IS NULL)
     INTO has_commands, has_jobs FROM pgbell.log_floor f;
     IF (has_commands OR has_jobs) AND pgbell._take_duty('commands') THEN
