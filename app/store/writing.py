@@ -16,6 +16,9 @@ from .database import Database, failure
 # A large batch gains nothing from sharing.
 SMALL_BYTES = 16 * 1024
 LARGE_BYTES = 80 * 1024
+# One is checked while another is stored. More would only hold connections that readers need, and
+# stand before small sends in the writer's queue.
+BULK_REQUESTS = 2
 # A lock was held too long, by something other than the writer.
 BUSY = ("55P03", "40P01")
 BUSY_SECONDS = 5
@@ -84,6 +87,7 @@ class Requests:
         self._small = Batcher(self._send_together, 128)
         self._large = Batcher(self._send_together, 16)
         self._retrying = Semaphore()
+        self._bulk = Semaphore(BULK_REQUESTS)
 
     def perform(self, kind: str, request: Request) -> Outcome:
         """Check, apply and commit a request's commands: all of them or none.
@@ -113,14 +117,24 @@ class Requests:
             self._count_sent(len(result.ids))
         return result
 
+    def _submit_alone(self, kind: str, request: Request, arrived: int | None) -> Result:
+        if len(request.body) <= SMALL_BYTES:
+            return self._submit(kind, [request], arrived)
+        if not self._bulk.acquire(timeout=STATEMENT_SECONDS):
+            raise UnavailableError("too many large requests are waiting for the writer")
+        try:
+            return self._submit(kind, [request], arrived)
+        finally:
+            self._bulk.release()
+
     def _submit_patiently(self, kind: str, request: Request, arrived: int | None) -> Result:
         """Each attempt at a locked row keeps the writer waiting, so they are few and far apart."""
         deadline = time.monotonic() + BUSY_SECONDS
-        result = self._submit(kind, [request], arrived)
+        result = self._submit_alone(kind, request, arrived)
         while result.failure in BUSY and time.monotonic() < deadline:
             with self._retrying:
                 gevent.sleep(RETRY_SECONDS)
-                result = self._submit(kind, [request], arrived)
+                result = self._submit_alone(kind, request, arrived)
         return result
 
     def _send_together(self, requests: list[Request]) -> list[Outcome | ProblemError | None]:

@@ -25,6 +25,8 @@ CREATE TRIGGER gate BEFORE INSERT ON pgbell.messages FOR EACH ROW WHEN (NEW.key 
 """
 SLEEPING = """SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND wait_event = 'PgSleep'"""
+QUEUED = """SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND wait_event = 'relation' AND query ~ '_submit'"""
 
 
 def begin_post(stack, server, path, body, headers):
@@ -95,3 +97,23 @@ def test_readers_changes_that_come_together_share_a_commit(start_server, databas
     assert [reader.count() for reader in readers] == [0] * 11 + [1]
     # The first went alone.
     assert commits(database, "inboxes") == 2
+
+
+def test_large_batches_that_wait_for_the_writer_leave_readers_their_connections(
+    start_server, database
+):
+    server = start_server()
+    reader = server.reader()
+    batch = json.dumps({"messages": [{"type": "WELCOME", "to": [reader.recipient]}] * 500})
+    with ExitStack() as stack, database.connect() as writer:
+        query(writer, "LOCK TABLE pgbell.writer_lock IN EXCLUSIVE MODE")
+        waiting = [
+            begin_post(stack, server, "/api/messages/batch", batch, server.host.headers)
+            for _ in range(12)
+        ]
+        wait_until(lambda: database.value(QUEUED) >= 2)
+        assert reader.count() == 0
+        assert database.value(QUEUED) == 2
+        writer.rollback()
+        assert [status(one) for one in waiting] == [201] * 12
+    assert reader.count() == 6000
