@@ -77,3 +77,16 @@ def test_storing_profiles_does_not_read_other_peoples_addresses(database):
         )
         assert query(connection, "SELECT count(*) FROM pgbell.addresses") == [(1500,)]
     assert read < 1500
+
+
+def test_a_key_that_nobody_has_muted_is_looked_up_once_for_all_recipients(database):
+    with database.connect() as connection:
+        notify(connection, people(300), key="k")
+        query(connection, "SELECT pgbell.flush()")
+        ((scans,),) = query(
+            connection,
+            """SELECT sum(pg_stat_get_xact_numscans(indexrelid)) FROM pg_index
+            WHERE indrelid = 'pgbell.mutes'::regclass""",
+        )
+        assert query(connection, "SELECT count(*) FROM pgbell.items") == [(300,)]
+    assert scans == 1

@@ -38,8 +38,9 @@ $$;
 CREATE OR REPLACE FUNCTION pgbell._is_muted(of_type text, of_key text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    -- Never null, with which an AND would go on to look at each recipient.
     RETURN (SELECT true FROM pgbell.mutes u WHERE u.key = of_key ORDER BY u.key, u.inbox_id LIMIT 1)
-        AND NOT EXISTS (SELECT FROM pgbell.types t WHERE t.name = of_type AND t.mandatory);
+        IS TRUE AND NOT EXISTS (SELECT FROM pgbell.types t WHERE t.name = of_type AND t.mandatory);
 END
 $$;
 
