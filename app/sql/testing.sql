@@ -12,8 +12,8 @@ BEGIN
     FOR one IN
         SELECT c.oid FROM pg_class c
         WHERE c.relnamespace = 'pgbell'::regnamespace AND c.relkind = 'r'
-          AND c.relname <> ALL ('{alembic_version,state,types,removed_types,secrets,granted_roles,
-              duties,log_floor,retention,senders,console_sessions,sources,receipts}')
+          AND c.relname <> ALL ('{alembic_version,state,types,removed_types,data_rules,secrets,
+              granted_roles,duties,log_floor,retention,senders,console_sessions,sources,receipts}')
     LOOP
         EXECUTE format('DELETE FROM %s', one);
     END LOOP;

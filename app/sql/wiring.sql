@@ -11,7 +11,7 @@ BEGIN
           AND l.lanname = 'plpgsql' AND p.provolatile <> 'i'
           -- These inherit the settings from their callers, and are too hot to set them again.
           AND p.proname <> ALL ('{_log,_checked,_apply,_must_wait,_send,
-              _deliver,_ring,_announce,_is_member,_is_marked,_check_caller,
+              _deliver,_ring,_announce,_is_marked,_check_caller,
               _plan_delivery,_review_delivery}')
           -- These have settings of their own.
           AND p.proname <> ALL ('{notify,_remove_name}')

@@ -32,7 +32,7 @@ LOCK TABLE pgbell.types, pgbell.commands;
 CREATE TEMP TABLE kept_commands ON COMMIT DROP AS
     SELECT stamp, xid, kind, tenant, id, body, called_at FROM pgbell.commands WHERE kind <> 'start';
 CREATE TEMP TABLE kept_types ON COMMIT DROP AS
-    SELECT name, fields, channels, mandatory, category, misfit FROM pgbell.types;
+    SELECT name, fields, channels, mandatory, category FROM pgbell.types;
 CREATE TEMP TABLE kept_markers ON COMMIT DROP AS TABLE pgbell.markers;
 CREATE TEMP TABLE kept_stamp ON COMMIT DROP AS SELECT nextval('pgbell.stamps') AS stamp;
 DO $$ BEGIN

@@ -99,8 +99,7 @@ def backlog(source: Database, database: Database, name: str) -> Backlog:
 def live_rules(database: Database) -> tuple[str | None, str]:
     """The id of pgbell's catalogue and its rules, as `_copy_types` takes them."""
     [(catalogue_id, rules)] = database.rows(
-        """SELECT catalogue_id, (SELECT json_agg(to_jsonb(t) - 'misfit')::text FROM pgbell.types t)
-        FROM pgbell.state"""
+        "SELECT catalogue_id, (SELECT json_agg(t)::text FROM pgbell.types t) FROM pgbell.state"
     )
     return catalogue_id, rules
 

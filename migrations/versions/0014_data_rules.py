@@ -1,4 +1,4 @@
-"""Each type keeps the rules for its data as one JSON path."""
+"""The rules for each type's data, as one JSON path."""
 
 from alembic import op
 
@@ -6,11 +6,13 @@ revision = "0014"
 down_revision = "0013"
 
 TABLES = """
-DROP FUNCTION IF EXISTS pgbell._problem, pgbell._message_problem, pgbell._data_problem,
-    pgbell._history_row_problem;
+DROP FUNCTION IF EXISTS pgbell._checked, pgbell._problem, pgbell._message_problem,
+    pgbell._data_problem, pgbell._history_row_problem;
 
--- Every send reads it, so a row of up to a page is left uncompressed.
-ALTER TABLE pgbell.types ADD misfit jsonpath, SET (toast_tuple_target = 8160)
+-- Apart from `types`, whose whole rows are passed around with every delivery. Every send reads a
+-- row here, so one of up to a page is left uncompressed.
+CREATE TABLE pgbell.data_rules (name text COLLATE "C" PRIMARY KEY, misfit jsonpath NOT NULL)
+    WITH (toast_tuple_target = 8160)
 """
 
 

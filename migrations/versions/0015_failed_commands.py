@@ -6,6 +6,8 @@ revision = "0015"
 down_revision = "0014"
 
 TABLES = """
+DROP FUNCTION IF EXISTS pgbell._apply_job;
+
 LOCK TABLE pgbell.commands;
 CREATE TABLE pgbell.failed_commands (
     stamp bigint PRIMARY KEY,

@@ -285,5 +285,6 @@ def test_a_source_checks_calls_and_refuses_what_needs_the_inboxes(source):
             source.query(f"SELECT pgbell.{call}")
     tables = source.query("SELECT tablename FROM pg_tables WHERE schemaname = 'pgbell' ORDER BY 1")
     assert " ".join(name for (name,) in tables) == (
-        "alembic_version batches commands failed_commands granted_roles log_floor markers state types"
+        "alembic_version batches commands data_rules failed_commands granted_roles log_floor "
+        "markers state types"
     )

@@ -57,9 +57,17 @@ def test_a_field_may_have_tens_of_thousands_of_choices(database):
         assert problem(connection, "FLIGHT", {"to": "30000"}).startswith("data.to: must be one of")
 
 
+def test_a_new_catalogue_takes_the_old_rules_along(database):
+    load(database, ORDER=Field("id", "string", False))
+    load(database, ORDER=Field("id", "number", False))
+    with database.connect(autocommit=True) as connection:
+        assert problem(connection, "ORDER", {"id": "7"}) == "data.id: must be a JSON number"
+        assert "is not in the catalogue" in problem(connection, "MESSAGE", {"message": "Hi"})
+
+
 def test_rules_that_are_not_compiled_yet_still_hold(database):
     """So a type looks to a transaction whose snapshot is older than the migration."""
-    database.query("UPDATE pgbell.types SET misfit = NULL")
+    database.query("DELETE FROM pgbell.data_rules")
     with database.connect(autocommit=True) as connection:
         assert problem(connection, "MESSAGE", {"message": "Hi"}) is None
         assert problem(connection, "MESSAGE", {"message": 1}).startswith("data.message: must be")

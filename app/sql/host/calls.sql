@@ -12,9 +12,9 @@ BEGIN
     IF has_function_privilege('public', 'pgbell.notify'::regproc, 'EXECUTE') THEN
         PERFORM pgbell._check_caller('pgbell.notify');
     END IF;
-    SELECT t.misfit INTO misfit FROM pgbell.types t WHERE t.name = type COLLATE "C";
+    SELECT r.misfit INTO misfit FROM pgbell.data_rules r WHERE r.name = type COLLATE "C";
     IF pgbell._is_plain(body, options, misfit) IS NOT TRUE THEN
-        body := pgbell._checked('send', arguments, options);
+        body := pgbell._checked('send', arguments, options, misfit);
     END IF;
     RETURN pgbell._log('send', body);
 END

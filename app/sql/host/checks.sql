@@ -1,14 +1,15 @@
 -- A host function's arguments and options as one body. Raises if anything is wrong with it.
-CREATE OR REPLACE FUNCTION pgbell._checked(kind text, arguments jsonb, options jsonb)
+CREATE OR REPLACE FUNCTION pgbell._checked(
+    kind text, arguments jsonb, options jsonb, misfit jsonpath DEFAULT NULL)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
     body jsonb := CASE WHEN options <> '{}' THEN pgbell._with_options(arguments, options)
         ELSE arguments END;
-    t record;
+    fields jsonb;
     problem text;
 BEGIN
-    SELECT fields, misfit INTO t FROM pgbell.types WHERE name = pgbell._string(body -> 'type');
-    problem := pgbell._problem(kind, body, t.fields, t.misfit);
+    SELECT t.fields INTO fields FROM pgbell.types t WHERE t.name = pgbell._string(body -> 'type');
+    problem := pgbell._problem(kind, body, fields, misfit);
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = problem;
     END IF;

@@ -46,8 +46,10 @@ $$;
 -- Gives each type one path for all its rules, so that right data passes in one test.
 CREATE OR REPLACE FUNCTION pgbell._compile_rules()
 RETURNS void LANGUAGE sql AS $$
-    UPDATE pgbell.types t SET misfit = pgbell._any_of(ARRAY(
-        SELECT r.misfit FROM pgbell._data_rules(t.name, t.fields) r))::jsonpath
+    DELETE FROM pgbell.data_rules;
+    INSERT INTO pgbell.data_rules
+    SELECT t.name, pgbell._any_of(array_agg(r.misfit))::jsonpath
+    FROM pgbell.types t, pgbell._data_rules(t.name, t.fields) r GROUP BY t.name;
 $$;
 
 -- The first rule that a message's data breaks. No value is quoted: these words end up in logs.

@@ -1,4 +1,5 @@
--- What is wrong with a message. `fields` and `misfit` are its type's, or null if that is unknown.
+-- What is wrong with a message. `fields` are its type's, and null when the type is unknown. Without
+-- the type's `misfit`, its rules are tried one by one.
 CREATE OR REPLACE FUNCTION pgbell._message_problem(body jsonb, fields jsonb, misfit jsonpath)
 RETURNS text LANGUAGE sql STABLE AS $$
     SELECT coalesce(

@@ -64,7 +64,7 @@ BEGIN
             UNION SELECT d.message FROM pgbell.deliveries d WHERE d.inbox_id = inbox
             UNION SELECT a.message FROM pgbell.schedules a WHERE a.tenant = of_tenant AND (
                 of_recipient = ANY (a.named) OR of_recipient <> ALL (a.skip)
-                    AND pgbell._is_member(inbox, a.topics, a.everyone))))
+                    AND EXISTS (SELECT FROM pgbell._membership(inbox, a.topics, a.everyone)))))
           AND (m.ended IS NULL OR m.ended = 'resolved')
         ORDER BY m.stamp);
 END

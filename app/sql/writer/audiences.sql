@@ -39,15 +39,13 @@ RETURNS TABLE (inbox_id bigint, recipient text) LANGUAGE sql STABLE AS $$
      WHERE NOT everyone ORDER BY s.recipient LIMIT max_rows)
 $$;
 
--- Whether `_members` would give an inbox.
-CREATE OR REPLACE FUNCTION pgbell._is_member(inbox bigint, topics uuid[], everyone boolean)
-RETURNS boolean LANGUAGE plpgsql STABLE AS $$
-BEGIN
+-- A row if `_members` would give an inbox. As a set it is planned with its caller.
+CREATE OR REPLACE FUNCTION pgbell._membership(inbox bigint, topics uuid[], everyone boolean)
+RETURNS SETOF boolean LANGUAGE sql STABLE AS $$
     -- The ORDER BY keeps this on the index of inboxes; the other would read whole topics.
-    RETURN everyone AND inbox IS NOT NULL OR (
+    SELECT true WHERE everyone AND inbox IS NOT NULL OR (
         SELECT true FROM pgbell.subscriptions s WHERE s.inbox_id = inbox AND s.topic_id = ANY (topics)
-        ORDER BY s.inbox_id, s.topic_id LIMIT 1) IS TRUE;
-END
+        ORDER BY s.inbox_id, s.topic_id LIMIT 1)
 $$;
 
 -- Takes scheduled messages off the schedule, and returns those that are still to be delivered.

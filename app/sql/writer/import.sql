@@ -14,10 +14,11 @@ RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
         WITH checked AS MATERIALIZED (
-            SELECT nth, pgbell._history_row_problem(entry, (
-                SELECT t FROM pgbell.types t WHERE t.name = pgbell._string(entry -> 'type')
-            ), now()) AS problem
-            FROM jsonb_array_elements(given::jsonb) WITH ORDINALITY e (entry, nth))
+            SELECT nth, pgbell._history_row_problem(entry,
+                (SELECT t.fields FROM pgbell.types t WHERE t.name = type),
+                (SELECT r.misfit FROM pgbell.data_rules r WHERE r.name = type), now()) AS problem
+            FROM jsonb_array_elements(given::jsonb) WITH ORDINALITY e (entry, nth),
+                LATERAL (SELECT pgbell._string(entry -> 'type')) named (type))
         SELECT json_build_object(
             'problems', coalesce(json_agg(json_build_array(nth - 1, problem)), '[]'))
         FROM checked WHERE problem IS NOT NULL);
@@ -87,7 +88,7 @@ $$;
 
 -- What is wrong with a row of `pgbell import`. Its content is checked as a send's is.
 CREATE OR REPLACE FUNCTION pgbell._history_row_problem(
-    entry jsonb, kind pgbell.types, present timestamptz)
+    entry jsonb, fields jsonb, misfit jsonpath, present timestamptz)
 RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     RETURN coalesce(
@@ -102,7 +103,7 @@ BEGIN
         pgbell._past_problem('dismissedAt', entry -> 'dismissedAt', present),
         pgbell._message_problem(
             jsonb_build_object('type', entry -> 'type', 'to', '[]'::jsonb, 'data', entry -> 'data'),
-            kind.fields, kind.misfit));
+            fields, misfit));
 END
 $$;
 

@@ -7,6 +7,9 @@
 CREATE OR REPLACE FUNCTION pgbell._catch_up(inboxes bigint[], up_to bigint DEFAULT NULL)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
+    affected pgbell.inboxes[] := ARRAY(
+        SELECT i FROM pgbell.inboxes i
+        WHERE i.id = ANY (inboxes) AND EXISTS (SELECT FROM pgbell.jobs));
     deadline timestamptz;
     j pgbell.jobs;
     messages bigint[] := '{}';
@@ -14,20 +17,19 @@ DECLARE
     finished boolean := true;
 BEGIN
     FOR j IN
-        SELECT found.* FROM (
-            SELECT i.tenant, min(i.caught_up) AS caught_up FROM pgbell.inboxes i
-            WHERE i.id = ANY (inboxes) AND EXISTS (SELECT FROM pgbell.jobs) GROUP BY i.tenant) i
-        JOIN pgbell.jobs found ON found.tenant = i.tenant AND found.number > i.caught_up
-        WHERE found.message IS NOT NULL AND found.error IS NULL
-          AND found.number <= coalesce(up_to, found.number)
-        ORDER BY found.number
+        SELECT later.* FROM (
+            SELECT i.tenant, min(i.caught_up) AS caught_up FROM unnest(affected) i GROUP BY 1) i
+        JOIN pgbell.jobs later ON later.tenant = i.tenant AND later.number > i.caught_up
+        WHERE later.message IS NOT NULL AND later.error IS NULL
+          AND later.number <= coalesce(up_to, later.number)
+        ORDER BY later.number
     LOOP
         -- A message's end follows its delivery at once, so that nobody sees it unread in between.
         finished := clock_timestamp() < deadline OR deadline IS NULL OR j.message = ANY (messages);
         EXIT WHEN NOT finished;
         deadline := coalesce(deadline, clock_timestamp() + interval '20 ms');
         BEGIN
-            PERFORM pgbell._apply_job(j, inboxes);
+            PERFORM pgbell._apply_job(j, affected);
         EXCEPTION WHEN OTHERS THEN
             IF pgbell._is_transient(SQLSTATE) OR SQLSTATE = '55P03' THEN
                 RAISE;
@@ -46,21 +48,19 @@ END
 $$;
 
 -- Delivers, reads or withdraws a job's message in those of some inboxes that it has yet to come to.
-CREATE OR REPLACE FUNCTION pgbell._apply_job(j pgbell.jobs, inboxes bigint[])
+CREATE OR REPLACE FUNCTION pgbell._apply_job(j pgbell.jobs, inboxes pgbell.inboxes[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     behind pgbell.inboxes[] := ARRAY(
-        -- With IS TRUE these are a filter, and cannot draw the planner to the index of names.
-        SELECT i FROM pgbell.inboxes i WHERE i.id = ANY (inboxes) AND (i.caught_up < j.number
-            AND i.tenant = j.tenant AND i.recipient > j.after AND i.id > j.after_id) IS TRUE);
+        SELECT i FROM unnest(inboxes) i WHERE i.caught_up < j.number
+          AND i.tenant = j.tenant AND i.recipient > j.after AND i.id > j.after_id);
     names text[];
     held record;
 BEGIN
     IF j.kind = 'deliver' THEN
         names := pgbell._without(ARRAY(
-            SELECT i.recipient FROM unnest(behind) i
-            WHERE pgbell._is_member(i.id, j.topics, j.everyone)
-              AND NOT (j.retried AND pgbell._reached(j.message, i.id - 1, 1) = ARRAY[i.id])), j.skip);
+            SELECT i.recipient FROM unnest(behind) i, pgbell._membership(i.id, j.topics, j.everyone)
+            WHERE NOT (j.retried AND pgbell._reached(j.message, i.id - 1, 1) = ARRAY[i.id])), j.skip);
         IF names <> '{}' THEN
             PERFORM pgbell._deliver(ARRAY(
                 SELECT (m.stamp, j.number, m.tenant, m.type, m.key, to_jsonb(names))::pgbell.arrival

@@ -36,8 +36,8 @@ BEGIN
             body := bodies -> index;
             IF pgbell._string(body -> 'type') IS DISTINCT FROM looked_up THEN
                 looked_up := pgbell._string(body -> 'type');
-                SELECT t.fields, t.misfit INTO fields, misfit
-                FROM pgbell.types t WHERE t.name = looked_up;
+                SELECT t.fields, (SELECT r.misfit FROM pgbell.data_rules r WHERE r.name = t.name)
+                INTO fields, misfit FROM pgbell.types t WHERE t.name = looked_up;
             END IF;
             problem := pgbell._problem(kind, body, fields, misfit);
             IF problem IS NOT NULL THEN
