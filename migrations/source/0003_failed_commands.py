@@ -21,7 +21,8 @@ CREATE TABLE pgbell.failed_commands (
 
 -- The two indexes that have a condition on the column go with it.
 ALTER TABLE pgbell.commands DROP error;
-CREATE INDEX commands_by_tenant ON pgbell.commands (tenant, stamp)
+-- Its condition keeps it from the queries by stamp alone, which would read all of it.
+CREATE INDEX commands_by_tenant ON pgbell.commands (tenant, stamp) WHERE tenant IS NOT NULL
 """
 
 

@@ -6,7 +6,7 @@ revision = "0015"
 down_revision = "0014"
 
 TABLES = """
-DROP FUNCTION IF EXISTS pgbell._apply_job;
+DROP FUNCTION IF EXISTS pgbell._apply_job, pgbell._catch_up;
 
 LOCK TABLE pgbell.commands;
 CREATE TABLE pgbell.failed_commands (
@@ -26,7 +26,8 @@ SELECT stamp, kind, tenant, id, body, called_at, xid, error FROM failed;
 
 -- The two indexes that have a condition on the column go with it.
 ALTER TABLE pgbell.commands DROP error;
-CREATE INDEX commands_by_tenant ON pgbell.commands (tenant, stamp)
+-- Its condition keeps it from the queries by stamp alone, which would read all of it.
+CREATE INDEX commands_by_tenant ON pgbell.commands (tenant, stamp) WHERE tenant IS NOT NULL
 """
 
 

@@ -90,3 +90,16 @@ def test_a_key_that_nobody_has_muted_is_looked_up_once_for_all_recipients(databa
         )
         assert query(connection, "SELECT count(*) FROM pgbell.items") == [(300,)]
     assert scans == 1
+
+
+def test_a_backlog_is_not_read_over_and_over_if_the_log_was_last_seen_empty(database):
+    database.notify("ana")
+    database.query("VACUUM ANALYZE pgbell.commands")
+    with database.connect() as connection:
+        # A session keeps the plans that it made for the empty log.
+        query(connection, "SELECT pgbell.notify('WELCOME', '{}'), pgbell.flush()")
+        query(connection, "SELECT pgbell.notify('WELCOME', '{}') FROM generate_series(1, 5000)")
+        ((before,),) = query(connection, BLOCKS.replace("shares", "commands"))
+        query(connection, "SELECT pgbell.flush()")
+        ((after,),) = query(connection, BLOCKS.replace("shares", "commands"))
+    assert after - before < 5 * 5000

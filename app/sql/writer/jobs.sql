@@ -2,9 +2,12 @@
 -- that of one order, because of one rule: before anything changes an inbox, `_catch_up` applies to
 -- that inbox every earlier job that has yet to come to it.
 
--- Applies the jobs up to a number, or all, to some inboxes. It stops after about 20 ms, and says
--- whether it finished. A job that fails is set aside, so that it holds up nothing else.
-CREATE OR REPLACE FUNCTION pgbell._catch_up(inboxes bigint[], up_to bigint DEFAULT NULL)
+-- Applies to some inboxes the jobs that have yet to come to them. It stops after about 20 ms, and
+-- says whether it finished. A job that fails is set aside, so that it holds up nothing else.
+--
+-- A job that is `stepping` through these inboxes wants them only as far as the last job of its
+-- message, which may have been resolved meanwhile.
+CREATE OR REPLACE FUNCTION pgbell._catch_up(inboxes bigint[], stepping pgbell.jobs DEFAULT NULL)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     affected pgbell.inboxes[] := ARRAY(
@@ -21,7 +24,9 @@ BEGIN
             SELECT i.tenant, min(i.caught_up) AS caught_up FROM unnest(affected) i GROUP BY 1) i
         JOIN pgbell.jobs later ON later.tenant = i.tenant AND later.number > i.caught_up
         WHERE later.message IS NOT NULL AND later.error IS NULL
-          AND later.number <= coalesce(up_to, later.number)
+          AND later.number <= coalesce(
+              (SELECT max(own.number) FROM pgbell.jobs own WHERE own.message = stepping.message),
+              later.number)
         ORDER BY later.number
     LOOP
         -- A message's end follows its delivery at once, so that nobody sees it unread in between.
@@ -39,7 +44,10 @@ BEGIN
         messages := messages || j.message;
         done_to := j.number;
     END LOOP;
-    IF done_to IS NOT NULL THEN
+    -- If that job was the only one, its own progress says as much, and spares each inbox a write.
+    IF done_to IS NOT NULL
+        AND (finished AND cardinality(messages) = 1 AND done_to = stepping.number) IS NOT TRUE
+    THEN
         UPDATE pgbell.inboxes i SET caught_up = done_to
         WHERE i.id = ANY (inboxes) AND i.caught_up < done_to;
     END IF;
@@ -108,9 +116,7 @@ BEGIN
         INTO next FROM pgbell._holders(j.message, j.after_id, size) h;
     END IF;
 
-    -- As far as the last job of this message, which may have been resolved meanwhile.
-    caught_up := pgbell._catch_up(next.inboxes,
-        (SELECT max(later.number) FROM pgbell.jobs later WHERE later.message = j.message));
+    caught_up := pgbell._catch_up(next.inboxes, j);
     IF NOT caught_up
         OR (SELECT own.error IS NOT NULL FROM pgbell.jobs own WHERE own.number = j.number)
     THEN

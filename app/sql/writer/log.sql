@@ -83,7 +83,7 @@ LANGUAGE sql STABLE AS $$
         UNION
         SELECT coalesce(
             (SELECT c.tenant FROM pgbell.commands c WHERE c.tenant > w.tenant ORDER BY 1 LIMIT 1),
-            (SELECT c.tenant FROM pgbell.commands c ORDER BY 1 LIMIT 1)), w.first
+            (SELECT c.tenant FROM pgbell.commands c WHERE c.tenant >= '' ORDER BY 1 LIMIT 1)), w.first
         FROM waiting w
     ), chosen AS (
         SELECT t.tenant, greatest(pgbell._step_size() / count(*) OVER (), 1) AS share FROM (

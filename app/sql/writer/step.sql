@@ -31,7 +31,7 @@ DECLARE
     has_jobs boolean;
     more boolean := false;
 BEGIN
-    -- Without the ORDER BY, the planner may read the whole index of tenants.
+    -- The ORDER BY keeps this on the index of stamps.
     SELECT (
         SELECT true FROM pgbell.commands c WHERE c.stamp >= f.stamp ORDER BY c.stamp LIMIT 1),
         EXISTS (SELECT FROM pgbell.jobs j WHERE j.error IS NULL)
