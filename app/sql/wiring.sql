@@ -1,4 +1,4 @@
--- Runs after the functions are installed: their planner settings and privileges.
+-- Runs after the functions are installed: their planner settings, the types' rules, and privileges.
 DO $$
 DECLARE
     routine regprocedure;

@@ -25,10 +25,10 @@ CHECKSUM_SECONDS = 24 * 3600
 # What waited at the time of the copy is in both logs.
 RECEIPTS = """INSERT INTO pgbell.receipts (called_at, stamp)
     SELECT called_at, stamp FROM pgbell.commands ON CONFLICT DO NOTHING"""
-# A send reads `types` before it waits for `commands`. With every table empty, `prepare.sql` drops
-# them, and leaves the host's functions and their privileges.
+# A send takes these three locks in this order. With every table empty, `prepare.sql` drops them,
+# and leaves the host's functions and their privileges.
 SET_ASIDE = """
-LOCK TABLE pgbell.types, pgbell.commands;
+LOCK TABLE pgbell.data_rules, pgbell.types, pgbell.commands;
 CREATE TEMP TABLE kept_commands ON COMMIT DROP AS
     SELECT stamp, xid, kind, tenant, id, body, called_at FROM pgbell.commands WHERE kind <> 'start';
 CREATE TEMP TABLE kept_types ON COMMIT DROP AS

@@ -109,8 +109,9 @@ def _functions_sql(contents: Contents) -> str:
             # The files are in no order, and a function may call one that comes later.
             "SET LOCAL check_function_bodies = off;",
             contents.functions,
-            text(WIRING),
+            # Before the wiring compiles the types' rules, since loading types locks this row too.
             f"UPDATE pgbell.state SET build = '{contents.build}', release = ARRAY{RELEASE};",  # noqa: S608
+            text(WIRING),
         ]
     )
 

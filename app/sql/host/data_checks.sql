@@ -29,7 +29,7 @@ RETURNS TABLE (nth bigint, misfit text, problem text) LANGUAGE sql STABLE AS $$
             ELSE 'a JSON ' || kind END
     FROM declared
     UNION ALL
-    SELECT nth + 2, format('%s like_regex %s', path, to_json(text
+    SELECT nth, format('%1$s.type() == "string" && %1$s like_regex %2$s', path, to_json(text
         E'^[\u0001- \u0085\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*$')),
         place || ': must not be blank'
     FROM declared WHERE type = 'MESSAGE' AND name = 'message'

@@ -79,6 +79,7 @@ LANGUAGE sql STABLE AS $$
         SELECT count(*) > pgbell._step_size() AS is_crowded FROM oldest
     ), waiting (tenant, first) AS (
         -- One probe for each tenant, from that of the oldest command and around the alphabet.
+        -- The last probe's condition is always true, and lets it use the index of tenants.
         (SELECT o.tenant, o.tenant FROM oldest o, crowded WHERE is_crowded ORDER BY o.stamp LIMIT 1)
         UNION
         SELECT coalesce(
@@ -110,8 +111,7 @@ BEGIN
     IF tenants IS NULL THEN
         RETURN count(*) FROM (
             SELECT FROM pgbell.commands c WHERE c.stamp >= (SELECT f.stamp FROM pgbell.log_floor f)
-              AND c.stamp < below
-            ORDER BY c.stamp LIMIT max_rows) waiting;
+              AND c.stamp < below ORDER BY c.stamp LIMIT max_rows) waiting;
     END IF;
     RETURN count(*) FROM (
         SELECT FROM pgbell.log_floor f, unnest(tenants) t (tenant), LATERAL (
@@ -151,8 +151,7 @@ DECLARE
           AND l.database = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database()));
 BEGIN
     UPDATE pgbell.log_floor f SET next = newest, callers = open, stamp = least(f.next, (
-        SELECT c.stamp FROM pgbell.commands c WHERE c.stamp >= f.stamp
-        ORDER BY c.stamp LIMIT 1))
+        SELECT c.stamp FROM pgbell.commands c WHERE c.stamp >= f.stamp ORDER BY c.stamp LIMIT 1))
     WHERE NOT open && (f.callers || 'prepared'::text);
 END
 $$;
