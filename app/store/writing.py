@@ -1,7 +1,8 @@
 """The host's writes over HTTP. The SQL side checks them, so a body travels there as it came."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import gevent
@@ -16,9 +17,9 @@ from .database import Database, failure
 # A large batch gains nothing from sharing.
 SMALL_BYTES = 16 * 1024
 LARGE_BYTES = 80 * 1024
-# One is checked while another is stored. More would only hold connections that readers need, and
-# stand before small sends in the writer's queue.
-BULK_REQUESTS = 2
+# How many calls with a large request may be in the database: one is checked while another is
+# stored. More would hold connections that readers need, and stand before small sends in the queue.
+LARGE_SLOTS = 2
 # A lock was held too long, by something other than the writer.
 BUSY = ("55P03", "40P01")
 BUSY_SECONDS = 5
@@ -87,7 +88,7 @@ class Requests:
         self._small = Batcher(self._send_together, 128)
         self._large = Batcher(self._send_together, 16)
         self._retrying = Semaphore()
-        self._bulk = Semaphore(BULK_REQUESTS)
+        self._large_slots = Semaphore(LARGE_SLOTS)
 
     def perform(self, kind: str, request: Request) -> Outcome:
         """Check, apply and commit a request's commands: all of them or none.
@@ -112,29 +113,30 @@ class Requests:
         bodies = b"[%b]" % b",".join([request.body for request in requests])
         timeout = 5 + min(len(bodies) / 100_000, STATEMENT_SECONDS)
         arguments = (kind, requests[0].key, bodies.decode(), arrived)
-        result = Result(**self._database.call("_submit", *arguments, timeout=timeout))
+        is_small = len(requests[0].body) <= SMALL_BYTES
+        with nullcontext() if is_small else self._large_slot(timeout):
+            result = Result(**self._database.call("_submit", *arguments, timeout=timeout))
         if kind == "send":
             self._count_sent(len(result.ids))
         return result
 
-    def _submit_alone(self, kind: str, request: Request, arrived: int | None) -> Result:
-        if len(request.body) <= SMALL_BYTES:
-            return self._submit(kind, [request], arrived)
-        if not self._bulk.acquire(timeout=STATEMENT_SECONDS):
+    @contextmanager
+    def _large_slot(self, timeout: float) -> Iterator[None]:
+        if not self._large_slots.acquire(timeout=timeout):
             raise UnavailableError("too many large requests are waiting for the writer")
         try:
-            return self._submit(kind, [request], arrived)
+            yield
         finally:
-            self._bulk.release()
+            self._large_slots.release()
 
     def _submit_patiently(self, kind: str, request: Request, arrived: int | None) -> Result:
         """Each attempt at a locked row keeps the writer waiting, so they are few and far apart."""
         deadline = time.monotonic() + BUSY_SECONDS
-        result = self._submit_alone(kind, request, arrived)
+        result = self._submit(kind, [request], arrived)
         while result.failure in BUSY and time.monotonic() < deadline:
             with self._retrying:
                 gevent.sleep(RETRY_SECONDS)
-                result = self._submit_alone(kind, request, arrived)
+                result = self._submit(kind, [request], arrived)
         return result
 
     def _send_together(self, requests: list[Request]) -> list[Outcome | ProblemError | None]:

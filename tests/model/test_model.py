@@ -73,7 +73,7 @@ def test_with_audiences_that_are_really_large(database):
     ("function", "answer"),
     [
         # Later commands overtake long work.
-        ("_catch_up", "CASE WHEN up_to IS NULL THEN true ELSE pgbell._real(inboxes, up_to) END"),
+        ("_catch_up", "CASE WHEN stepping IS NULL THEN true ELSE pgbell._real($1, $2) END"),
         # A send that commits late undoes a retract or an erase.
         ("_is_marked", "false"),
     ],

@@ -124,15 +124,24 @@ def test_a_whole_pgbell_becomes_a_source_while_its_host_sends(database, empty_da
                 if stop.wait(0.003):
                     return
 
+    def keep_rolling_back():
+        with old.connect() as host:
+            while not stop.wait(0.001):
+                notify(host, "7")
+                host.rollback()
+
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(keep_sending)
+        # With these, some send always waits for the conversion, holding the locks that it has.
+        others = [pool.submit(keep_rolling_back) for _ in range(3)]
         try:
             assert "Deleted its inboxes" in new.pgbell("migrate", "--convert", env=env).stdout
             before = len(sent)
             wait_until(lambda: len(sent) > before or sending.done())
         finally:
             stop.set()
-        sending.result()
+        for one in (sending, *others):
+            one.result()
     Moving(old, new).move()
     assert arrived(new) == ["applied", "in both logs", *sent]
     assert old.value("SELECT to_regclass('pgbell.items')") is None

@@ -1,6 +1,8 @@
 -- The rules for a type's data, in the order of `nth`. Each is a JSON path that is true of a message
 -- which breaks it. PL/pgSQL prepares its expressions anew in each transaction, but not a stored path.
-CREATE OR REPLACE FUNCTION pgbell._data_rules(type text, fields jsonb)
+--
+-- Fields count from 1, so the rules for the data as a whole come first with negative numbers.
+CREATE OR REPLACE FUNCTION pgbell._rules_of(type text, fields jsonb)
 RETURNS TABLE (nth bigint, misfit text, problem text) LANGUAGE sql STABLE AS $$
     WITH declared AS (
         SELECT f.*, 'data.' || name AS place, '$.data.' || to_json(name) AS path
@@ -49,14 +51,14 @@ RETURNS void LANGUAGE sql AS $$
     DELETE FROM pgbell.data_rules;
     INSERT INTO pgbell.data_rules
     SELECT t.name, pgbell._any_of(array_agg(r.misfit))::jsonpath
-    FROM pgbell.types t, pgbell._data_rules(t.name, t.fields) r GROUP BY t.name;
+    FROM pgbell.types t, pgbell._rules_of(t.name, t.fields) r GROUP BY t.name;
 $$;
 
 -- The first rule that a message's data breaks. No value is quoted: these words end up in logs.
 CREATE OR REPLACE FUNCTION pgbell._data_problem(body jsonb, fields jsonb)
-RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
+RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN r.problem FROM pgbell._data_rules(body ->> 'type', fields) r
+    RETURN r.problem FROM pgbell._rules_of(body ->> 'type', fields) r
     WHERE body @@ r.misfit::jsonpath ORDER BY r.nth LIMIT 1;
 END
 $$;

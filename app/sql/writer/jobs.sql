@@ -44,7 +44,8 @@ BEGIN
         messages := messages || j.message;
         done_to := j.number;
     END LOOP;
-    -- If that job was the only one, its own progress says as much, and spares each inbox a write.
+    -- If the stepping job was the only one, each inbox is spared a write: `_run_jobs` saves that
+    -- job's progress past them, or undoes the whole step.
     IF done_to IS NOT NULL
         AND (finished AND cardinality(messages) = 1 AND done_to = stepping.number) IS NOT TRUE
     THEN
