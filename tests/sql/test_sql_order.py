@@ -40,6 +40,19 @@ def test_a_send_has_the_audience_that_was_committed_just_before(database, call, 
     assert {name for name in ("ana", "bo") if "Hello" in titles(database, name)} == reached
 
 
+@pytest.mark.parametrize("late", [False, True])
+def test_a_schedule_goes_with_its_only_recipient_whoever_else_it_left_out(database, late):
+    options = {"except": ["bo"], "sendAt": "2090-01-01T00:00:00Z"}
+    with database.connect() as host:
+        notify(host, ["ana", "bo"], data={"message": "About Ana"}, **options)
+        if not late:
+            host.commit()
+        database.query("SELECT pgbell.erase('ana'), pgbell.flush()")
+        host.commit()
+    database.flush()
+    assert database.query("SELECT ended, data FROM pgbell.messages") == [("retracted", "{}")]
+
+
 def test_an_idempotency_key_belongs_to_the_send_that_committed_first(database):
     commit(database, """pgbell.notify('WELCOME', '{ana}', '{}', '{"idempotencyKey": "k"}')""")
     database.notify("ana", idempotencyKey="k")

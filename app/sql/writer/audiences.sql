@@ -4,7 +4,6 @@ CREATE OR REPLACE FUNCTION pgbell._audience(c pgbell.command)
 RETURNS pgbell.schedules LANGUAGE plpgsql STABLE AS $$
 DECLARE
     a pgbell.schedules;
-    left_out text[] := pgbell._names(c.body -> 'except');
 BEGIN
     IF c.kind = 'start' THEN
         SELECT * INTO a FROM pgbell.schedules s WHERE s.message = (c.body ->> 'message')::bigint;
@@ -13,15 +12,23 @@ BEGIN
     a.message := c.stamp;
     a.due_at := c.body ->> 'sendAt';
     a.tenant := c.tenant;
-    a.named := pgbell._without(pgbell._names(c.body -> 'to'), left_out);
+    a.named := pgbell._named(c.body);
     a.topics := ARRAY(
         SELECT pgbell._hash_uuid(c.tenant, topic)
         FROM unnest(pgbell._names(c.body -> 'topics')) topic);
     a.everyone := c.body @> '{"everyone": true}';
     a.skip := CASE WHEN a.everyone OR a.topics <> '{}'
-        THEN array_remove(left_out || a.named || (c.body ->> 'actor'), NULL) ELSE '{}' END;
+        THEN array_remove(
+            pgbell._names(c.body -> 'except') || a.named || (c.body ->> 'actor'), NULL)
+        ELSE '{}' END;
     RETURN a;
 END
+$$;
+
+-- Those whom a send names and does not leave out.
+CREATE OR REPLACE FUNCTION pgbell._named(body jsonb)
+RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
+    SELECT pgbell._without(pgbell._names(body -> 'to'), pgbell._names(body -> 'except'))
 $$;
 
 -- The next subscribers of some topics, or inboxes of a whole tenant, in the order of their names.

@@ -30,7 +30,7 @@ BEGIN
     DELETE FROM pgbell.failed_commands w WHERE w.tenant = of_tenant AND (
         w.kind = 'profile' AND w.body ->> 'id' = name
         OR w.kind = 'send' AND NOT w.body ?| '{topics,everyone}'
-            AND pgbell._names(w.body -> 'to') = ARRAY[name]);
+            AND pgbell._named(w.body) = ARRAY[name]);
     UPDATE pgbell.failed_commands w SET body = jsonb_set(w.body, '{recipients}',
         to_jsonb(array_remove(pgbell._names(w.body -> 'recipients'), name)))
     WHERE w.tenant = of_tenant AND w.body ? 'recipients';

@@ -71,7 +71,7 @@ BEGIN
         IF c.kind = 'send' AND c.stamp < newest_marker AND pgbell._is_marked(c, 'any', '') THEN
             -- A repeat is judged by what was sent, not by what is left of it.
             c.body := jsonb_build_object('fingerprint', pgbell._fingerprint(c.body)) || c.body;
-            had_names := c.body #> '{to,0}' IS NOT NULL;
+            had_names := pgbell._named(c.body) <> '{}';
             FOREACH list IN ARRAY '{to,except}'::text[] LOOP
                 CONTINUE WHEN c.body ->> list IS NULL;
                 c.body := jsonb_set(c.body, ARRAY[list], to_jsonb(ARRAY(
@@ -84,7 +84,7 @@ BEGIN
                 OR pgbell._is_marked(c, 'key', c.body ->> 'key')
                 OR pgbell._is_marked(c, 'author', c.body ->> 'actor')
                 -- A message for erased recipients alone is about them.
-                OR had_names AND c.body -> 'to' = '[]' AND c.body #> '{topics,0}' IS NULL
+                OR had_names AND pgbell._named(c.body) = '{}' AND c.body #> '{topics,0}' IS NULL
                     AND NOT c.body @> '{"everyone": true}'
             THEN
                 retracted := retracted || c.stamp;
