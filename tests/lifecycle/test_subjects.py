@@ -107,6 +107,18 @@ def test_a_second_resolve_reads_what_a_reader_brought_back(space, action, option
     assert reader.titles(status="read") == ["One"]
 
 
+def test_a_second_resolve_ends_the_snooze_of_a_dismissed_item(space):
+    space.say("ana", "One", key="k")
+    space.resolve(key="k")
+    reader = space.reader("ana")
+    [item] = reader.items()
+    reader.act(item, "snooze", until=after(3600))
+    reader.dismiss(item)
+    space.resolve(key="k")
+    reader.act(item, "restore")
+    assert reader.titles(status="read") == ["One"]
+
+
 def test_a_retry_does_not_bring_a_retracted_message_back(any_space):
     sent = any_space.say("ana", "One", idempotencyKey="once")
     any_space.retract(id=sent)

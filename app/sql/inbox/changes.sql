@@ -77,9 +77,7 @@ DECLARE
                 WHEN c.action = 'dismiss' THEN 'dismissed'
                 WHEN c.action = 'archive' THEN 'archived'
                 WHEN c.action = 'snooze' THEN 'snoozed'
-                -- A resolve ends a snooze, even while the item is dismissed.
-                WHEN i.former_state = 'archived' OR i.former_state = 'snoozed'
-                    AND (i.resolved_at > i.state_at) IS NOT TRUE THEN i.former_state
+                WHEN i.former_state IN ('archived', 'snoozed') THEN i.former_state
                 WHEN c.action <> 'unarchive' AND i.state IN ('archived', 'snoozed') THEN i.state
                 WHEN new_read_at IS NULL THEN 'unread'
                 ELSE 'read' END) s (new_state),

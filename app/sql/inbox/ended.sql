@@ -5,14 +5,24 @@
 -- as it is, and a snoozed item has nothing left to come back for.
 CREATE OR REPLACE FUNCTION pgbell._resolve_items(inboxes bigint[], items bigint[], stamps bigint[])
 RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    held pgbell.items[] := ARRAY(
+        SELECT i FROM unnest(inboxes, items, stamps) h (inbox, item, stamp),
+            pgbell._item(h.inbox, h.item) i
+        WHERE i.latest = h.stamp AND (
+            i.resolved_at IS NULL OR i.read_at IS NULL OR 'snoozed' IN (i.state, i.former_state)));
+    dismissed pgbell.items;
 BEGIN
     PERFORM pgbell._write_items(ARRAY(
         SELECT CASE WHEN i.state IN ('archived', 'dismissed')
             THEN pgbell._restated(i, i.state, coalesce(i.read_at, now()), i.state_at, now())
             ELSE pgbell._restated(i, 'read', coalesce(i.read_at, now()), NULL, now()) END
-        FROM unnest(inboxes, items, stamps) h (inbox, item, stamp), pgbell._item(h.inbox, h.item) i
-        WHERE i.latest = h.stamp
-          AND (i.resolved_at IS NULL OR i.read_at IS NULL OR i.state = 'snoozed')));
+        FROM unnest(held) i));
+    -- Nor does undoing a dismissal bring the snooze back.
+    FOR dismissed IN SELECT * FROM unnest(held) i WHERE i.former_state = 'snoozed' LOOP
+        UPDATE pgbell.items SET former_state = 'read', former_state_at = NULL
+        WHERE message = dismissed.message AND inbox_id = dismissed.inbox_id;
+    END LOOP;
 END
 $$;
 
