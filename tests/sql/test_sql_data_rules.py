@@ -57,7 +57,7 @@ def test_a_field_may_have_tens_of_thousands_of_choices(database):
         assert problem(connection, "FLIGHT", {"to": "30000"}).startswith("data.to: must be one of")
 
 
-def test_a_new_catalogue_takes_the_old_rules_along(database):
+def test_a_new_catalogue_replaces_the_old_rules(database):
     load(database, ORDER=Field("id", "string", False))
     load(database, ORDER=Field("id", "number", False))
     with database.connect(autocommit=True) as connection:
